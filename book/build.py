@@ -19,6 +19,8 @@ from jupyter_cache import get_cache
 from jupyter_cache.base import CacheBundleIn, JupyterCacheAbstract
 from traitlets.config import Config
 
+from subspacelib.notebook import read_results
+
 ROOT = Path(__file__).resolve().parents[1]
 _NUMERICAL_PACKAGES = ("matplotlib", "numba", "numpy", "scikit-learn", "scipy")
 
@@ -35,12 +37,6 @@ def library_fingerprint(root: Path) -> str:
         if path.suffix in (".py", ".mplstyle"):
             digest.update(path.relative_to(root).as_posix().encode() + path.read_bytes())
     return digest.hexdigest()
-
-
-def false_claims(notebook: nbformat.NotebookNode) -> list[str]:
-    outputs = (output for cell in notebook.cells for output in cell.get("outputs", ()))
-    claims = (output.get("metadata", {}).get("claim") for output in outputs)
-    return [f"{c['statement']} Measured: {c['measured']}" for c in claims if c and not c["holds"]]
 
 
 def execute(path: Path, root: Path, cache: JupyterCacheAbstract) -> list[str]:
@@ -62,8 +58,8 @@ def execute(path: Path, root: Path, cache: JupyterCacheAbstract) -> list[str]:
             )
     except papermill.PapermillExecutionError as error:
         return [f"{error.ename}: {error.evalue} (see {result.relative_to(root)})"]
-    if problems := [f"false claim: {claim}" for claim in false_claims(executed)]:
-        return problems
+    if false := [claim for claim in read_results(result)["claims"] if not claim["holds"]]:
+        return [f"false claim: {c['statement']} Measured: {c['measured']}" for c in false]
 
     # The cache matches on metadata too, and papermill has added its own.
     for cell, original in zip(executed.cells, source.cells, strict=True):

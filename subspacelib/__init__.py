@@ -2,6 +2,7 @@
 
 import importlib
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from . import models, shapes, theory
 from ._storage import load, save
@@ -41,8 +42,14 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    # Imported on first use: Matplotlib is slow to load, and the other two need the book extra.
-    if name in ("plot", "notebook", "tables"):
-        return importlib.import_module(f".{name}", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# Imported on first use: Matplotlib is slow to load, and the other two need the book extra.
+if TYPE_CHECKING:
+    from . import notebook as notebook
+    from . import plot as plot
+    from . import tables as tables
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        if name in ("plot", "notebook", "tables"):
+            return importlib.import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

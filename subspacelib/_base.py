@@ -27,11 +27,9 @@ def kl_upper_bound(mean: float, count: int, delta: float) -> float:
     def excess(q: float) -> float:
         return rel_entr(mean, q) + rel_entr(1 - mean, 1 - q) + math.log(delta) / count
 
-    return (
-        1.0
-        if mean >= 1 - EPS or excess(1 - EPS) <= 0
-        else brentq(excess, mean, 1 - EPS, xtol=1e-16)
-    )
+    if mean >= 1 - EPS or excess(1 - EPS) <= 0:
+        return 1.0
+    return brentq(excess, mean, 1 - EPS, xtol=1e-16)
 
 
 class Subspace(BaseEstimator):
@@ -67,11 +65,24 @@ class Subspace(BaseEstimator):
         """The distance F(z) from each row to the subspace, in feature space and not squared.
 
         X has shape (n, n_features), and the result (n,). A Dask array gives a lazy Dask array.
+
+        Examples
+        --------
+        >>> line = sl.KernelSubspace(1, kernel=sl.Linear()).fit([[0, 0], [3, 0], [9, 0]])
+        >>> line.residual([[7, 0], [7, 2]])
+        array([0., 2.])
         """
         return np.sqrt(self._squared_residual(X))
 
     def reconstruction_error(self, X: ArrayLike) -> float:
-        """The mean of :math:`F(z)^2` over the rows of X, of shape (n, n_features)."""
+        """The mean of :math:`F(z)^2` over the rows of X, of shape (n, n_features).
+
+        Examples
+        --------
+        >>> line = sl.KernelSubspace(1, kernel=sl.Linear()).fit([[0, 0], [3, 0], [9, 0]])
+        >>> line.reconstruction_error([[7, 0], [7, 2]])
+        2.0
+        """
         return float(self._squared_residual(X).mean())
 
     def error_bound(
@@ -90,6 +101,13 @@ class Subspace(BaseEstimator):
         delta : float in (0, 1)
         kernel_bound : float, optional
             The supremum of K(z, z), for a kernel that is not known to be bounded.
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).random((1000, 1))
+        >>> fitted = sl.KernelSubspace(10, kernel=sl.Abel(gamma=1.0), center=False).fit(X[:500])
+        >>> round(fitted.reconstruction_error(X[500:]), 3), round(fitted.error_bound(X[500:]), 3)
+        (0.022, 0.042)
         """
         check_is_fitted(self)
         delta = check_number("delta", delta, 0, 1)
@@ -143,6 +161,12 @@ class TruncatedSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Subsp
 
         X has shape (n, n_features), and the result (n, ``n_components_``). Uncentred,
         :math:`\hat m = 0`. A Dask array gives a lazy Dask array.
+
+        Examples
+        --------
+        >>> line = sl.KernelSubspace(1, kernel=sl.Linear()).fit([[0, 0], [3, 0], [9, 0]])
+        >>> line.transform([[7, 2]])  # measured from the mean, (4, 0)
+        array([[3.]])
         """
         rows, project = rows_for(self, X), self._frame.projector()
         return rows.apply(
@@ -150,7 +174,14 @@ class TruncatedSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Subsp
         )
 
     def reconstruction_curve(self, X: ArrayLike) -> np.ndarray:
-        """The mean of :math:`F^2` over the rows of X, for each k from 1 to ``n_components_``."""
+        """The mean of :math:`F^2` over the rows of X, for each k from 1 to ``n_components_``.
+
+        Examples
+        --------
+        >>> plane = sl.KernelSubspace(2, kernel=sl.Linear(), center=False).fit(np.diag([3, 2, 1]))
+        >>> plane.reconstruction_curve([[5, 2, 1]])
+        array([5., 1.])
+        """
         rows, project = rows_for(self, X), self._frame.projector()
 
         def sums(block: np.ndarray) -> np.ndarray:
@@ -162,7 +193,14 @@ class TruncatedSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Subsp
         return np.cumsum(totals[::-1])[::-1][1:] / len(rows)
 
     def truncate(self, k: int) -> Self:
-        """A fitted copy with the top k components only. Nothing is computed again."""
+        """A fitted copy with the top k components only. Nothing is computed again.
+
+        Examples
+        --------
+        >>> plane = sl.KernelSubspace(2, kernel=sl.Linear(), center=False).fit(np.diag([3, 2, 1]))
+        >>> plane.truncate(1).eigenvalues_
+        array([3.])
+        """
         check_is_fitted(self)
         k = check_count("k", k, 1, self.n_components_)
         shorter = copy.copy(self)
@@ -171,3 +209,12 @@ class TruncatedSubspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Subsp
         shorter.eigenvalues_ = self.eigenvalues_[:k].copy()
         shorter._frame = self._frame.truncated(k)
         return shorter
+
+
+def frame_of(fitted: Any) -> KernelFrame | LinearFrame:
+    if not isinstance(fitted, TruncatedSubspace):
+        raise ValueError(
+            f"This needs a fitted KernelSubspace or NystromSubspace, got {type(fitted).__name__}."
+        )
+    check_is_fitted(fitted)
+    return fitted._frame

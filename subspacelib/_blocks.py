@@ -1,8 +1,6 @@
 """Work in blocks, on as many threads as the caller allows."""
 
-import atexit
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,7 +17,6 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_LAPACK_THREAD = "subspacelib LAPACK"
 _this_thread = threading.local()
 
 
@@ -130,32 +127,3 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         return [function(items[0])]
     with workers() as team:
         return list(team.map(function, items))
-
-
-def interruptibly(call: Callable[[], Result], *, order: int) -> Result:
-    """Run one LAPACK call on a matrix of this order, and leave it behind on Ctrl-C.
-
-    LAPACK cannot be stopped, so a long call runs in a thread of its own, where it finishes unseen.
-    """
-    if order < 2000:
-        return call()
-    outcome: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(call())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name=_LAPACK_THREAD, daemon=True).start()
-    return outcome.result()
-
-
-@atexit.register
-def _wait_for_lapack() -> None:
-    """OpenBLAS deadlocks if it is unloaded during a call. A script ended by Ctrl-C skips that."""
-    in_script = not hasattr(sys, "ps1")
-    if not (in_script and isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)):
-        for thread in threading.enumerate():
-            if thread.name == _LAPACK_THREAD:
-                thread.join()

@@ -24,6 +24,14 @@ def warn(message: str) -> None:
     warnings.warn(message, UserWarning, stacklevel=level)
 
 
+def missing_extra(module: str, error: ModuleNotFoundError) -> ModuleNotFoundError:
+    return ModuleNotFoundError(
+        f"{module} needs {error.name}, which comes with the book extra. "
+        'In the project\'s folder, run: pip install ".[book]"',
+        name=error.name,
+    )
+
+
 def is_in_interval(value: Any, low: float, high: float, ends: str) -> bool:
     if not isinstance(value, numbers.Real) or isinstance(value, bool):
         return False
@@ -38,6 +46,12 @@ def describe_interval(low: float, high: float, ends: str) -> str:
     return f"a number in {ends[0]}{low:g}, {high:g}{ends[1]}"
 
 
+def describe_count(low: int, high: float) -> str:
+    return "a whole number " + (
+        f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+    )
+
+
 def check_number(
     name: str, value: Any, low: float = 0, high: float = math.inf, *, ends: str = "()"
 ) -> float:
@@ -50,8 +64,7 @@ def check_number(
 def check_count(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
     if is_in_interval(value, low, high, "[]") and float(value).is_integer():
         return int(value)
-    limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-    raise ValueError(f"{name} must be a whole number {limits}, got {value!r}.")
+    raise ValueError(f"{name} must be {describe_count(low, high)}, got {value!r}.")
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> Any:

@@ -18,8 +18,8 @@ BAND = 200  # rows of a Gram matrix in one task; not a power of two, which would
 class Kernel(BaseEstimator):
     r"""A positive semi-definite kernel, :math:`K(x, y) = \langle\phi(x), \phi(y)\rangle`.
 
-    This is the base of the built-in kernels. They add, multiply and scale by positive numbers.
-    See :doc:`/book/problem/kernel_pca`.
+    Kernels add, multiply and scale by positive numbers. For one of your own, subclass this and
+    define ``__call__(X, Y)`` and ``diag(X)``. See :doc:`/book/problem/kernel_pca`.
 
     Examples
     --------
@@ -27,8 +27,14 @@ class Kernel(BaseEstimator):
     >>> kernel([[0.0], [1.0]]).round(3)
     array([[1.   , 0.135],
            [0.135, 1.   ]])
-    >>> kernel.is_separating
-    True
+    >>> class Brownian(sl.Kernel):
+    ...     def __call__(self, X, Y):
+    ...         return np.minimum(X, Y.T)
+    ...     def diag(self, X):
+    ...         return X[:, 0]
+    >>> (2 * Brownian())([[1.0], [3.0]])
+    array([[2., 2.],
+           [2., 6.]])
     """
 
     __array_ufunc__ = None  # so that a NumPy number times a kernel reaches __rmul__
@@ -48,6 +54,12 @@ class Kernel(BaseEstimator):
         Returns
         -------
         array of shape (n, m)
+
+        Examples
+        --------
+        >>> sl.Linear()([[1], [2]], [[10]], dtype=np.float32)
+        array([[10.],
+               [20.]], dtype=float32)
         """
         precision = np.dtype(dtype)
         if precision not in (np.float64, np.float32):
@@ -71,7 +83,13 @@ class Kernel(BaseEstimator):
         return K
 
     def diag(self, X: ArrayLike) -> np.ndarray:
-        """:math:`K(x_i, x_i)`, of shape (n,), for X of shape (n, n_features)."""
+        """:math:`K(x_i, x_i)`, of shape (n,), for X of shape (n, n_features).
+
+        Examples
+        --------
+        >>> sl.Linear().diag([[3, 4]])
+        array([25.])
+        """
         return self._diagonal(check_matrix(X))
 
     @property
@@ -79,6 +97,11 @@ class Kernel(BaseEstimator):
         """Whether the kernel is known to recover the support of every distribution.
 
         False means not known. In a sum or a product, the other part is taken to be continuous.
+
+        Examples
+        --------
+        >>> sl.Gaussian().is_separating, (sl.Abel() + sl.Gaussian()).is_separating
+        (False, True)
         """
         return False
 
@@ -92,13 +115,13 @@ class Kernel(BaseEstimator):
 
     __rmul__ = __mul__
 
-    # What a kernel defines: _block and _diagonal, and the others where the default is not true.
+    # A built-in kernel defines _block and _diagonal, and the others where the default is not true.
 
     def _block(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} must define __call__(X, Y).")
 
     def _diagonal(self, X: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} must define diag(X).")
 
     def _against(self, Y: np.ndarray, dtype: np.dtype) -> Fill:
         def fill(X: np.ndarray, out: np.ndarray, columns: int) -> None:
@@ -133,23 +156,23 @@ class Scaled(Kernel):
 
     @property
     def is_separating(self) -> bool:
-        return self.kernel.is_separating
+        return adapt(self.kernel).is_separating
 
     def _block(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-        return check_number("weight", self.weight) * self.kernel(X, Y)
+        return check_number("weight", self.weight) * adapt(self.kernel)(X, Y)
 
     def _diagonal(self, X: np.ndarray) -> np.ndarray:
-        return self.weight * self.kernel._diagonal(X)
+        return self.weight * adapt(self.kernel)._diagonal(X)
 
     def _resolved(self, X: np.ndarray) -> Kernel:
-        return Scaled(self.kernel._resolved(X), check_number("weight", self.weight))
+        return Scaled(resolve(self.kernel, X), check_number("weight", self.weight))
 
     def _constant_diagonal(self) -> float | None:
-        constant = self.kernel._constant_diagonal()
+        constant = adapt(self.kernel)._constant_diagonal()
         return constant and self.weight * constant
 
     def _is_nonnegative(self) -> bool:
-        return self.kernel._is_nonnegative()
+        return adapt(self.kernel)._is_nonnegative()
 
 
 class _Pair(Kernel):
@@ -213,6 +236,10 @@ class _Foreign(Kernel):
     def __init__(self, kernel: Any) -> None:
         self.kernel = kernel
 
+    @property
+    def is_separating(self) -> bool:
+        return bool(getattr(self.kernel, "is_separating", False))
+
     def _block(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         block = np.asarray(self.kernel(X, Y))
         if block.shape != (len(X), len(Y)):
@@ -230,8 +257,13 @@ def _is_kernel(kernel: Any) -> bool:
     return callable(kernel) and hasattr(kernel, "diag") and not isinstance(kernel, type)
 
 
+def _is_built_in(kernel: Any) -> bool:
+    """False for a user's subclass too, whose own methods the private ones would pass by."""
+    return type(kernel).__call__ is Kernel.__call__ and type(kernel).diag is Kernel.diag
+
+
 def adapt(kernel: Any) -> Kernel:
-    return kernel if isinstance(kernel, Kernel) else _Foreign(kernel)
+    return kernel if _is_built_in(kernel) else _Foreign(kernel)
 
 
 def against(kernel: Any, Y: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
@@ -253,4 +285,12 @@ def resolve(kernel: Any, X: np.ndarray) -> Any:
             "kernel must be an object such as Abel(gamma=1.0), or any other with "
             f"__call__(X, Y) and diag(X); got {kernel!r}."
         )
-    return kernel._resolved(X) if isinstance(kernel, Kernel) else clone(kernel, safe=False)
+    return kernel._resolved(X) if _is_built_in(kernel) else clone(kernel, safe=False)
+
+
+def same_kernel(a: Any, b: Any) -> bool:
+    """Whether two kernels, or two of their parameters, are equal."""
+    if not hasattr(a, "diag"):
+        return bool(np.array_equal(a, b))
+    ours, theirs = getattr(a, "__dict__", {}), getattr(b, "__dict__", {})
+    return type(a) is type(b) and all(same_kernel(ours[k], theirs.get(k)) for k in ours)

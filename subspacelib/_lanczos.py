@@ -1,8 +1,8 @@
 """Block Lanczos iteration for the top eigenpairs of a large symmetric matrix.
 
 It builds an orthonormal basis Q of span(V, AV, A²V, …) for a random block V. In that basis A is a
-small block-tridiagonal matrix T, whose top eigenpairs approach A's. It returns None whenever it
-cannot vouch for its answer, and the caller then turns to LAPACK.
+small block-tridiagonal matrix T, whose top eigenpairs approach A's. It gives no eigenpairs
+unless it can vouch for them, and the caller then turns to LAPACK.
 """
 
 from collections.abc import Callable
@@ -30,6 +30,11 @@ class Eigenpairs(NamedTuple):
 
 def is_worthwhile(n: int, k: int) -> bool:
     return n >= 10 * k + 300
+
+
+def is_moderate(diagonal: np.ndarray) -> bool:
+    """Whether squares stay in range. LAPACK rescales a matrix for itself; Lanczos does not."""
+    return bool(1e-100 < np.abs(diagonal).max() < 1e100)
 
 
 def symmetric_product(bands: list[np.ndarray], team: Workers) -> Multiply:
@@ -92,10 +97,11 @@ def _may_hide_copies(values: np.ndarray, allowed: np.ndarray, noise: float) -> b
 
 def lanczos(
     multiply: Multiply, n: int, k: int, team: Workers, without: np.ndarray | None = None
-) -> Eigenpairs | None:
-    """The top k eigenpairs of A, or of A restricted to the complement of the vector ``without``.
+) -> tuple[Eigenpairs | None, np.ndarray]:
+    """The top k eigenpairs of A on the complement of the vector ``without``, and A @ without.
 
-    That vector starts the basis, so the restriction is T less its first row and column.
+    That vector starts the basis, so the restriction is T less its first row and column, and the
+    product costs nothing. By default it is 0, and nothing is left out.
     """
     limit = min(n // 2, 10 * k + 1000) // BLOCK * BLOCK
     Q = np.empty((limit, n))
@@ -105,17 +111,19 @@ def lanczos(
     if without is not None:
         start[:, 0] = without
     V = np.ascontiguousarray(np.linalg.qr(start)[0])
-    next_check = 5 * k // 2 + 4 * BLOCK
+    next_check, image = 5 * k // 2 + 4 * BLOCK, np.zeros(n)
 
     for size in range(BLOCK, limit + 1, BLOCK):
         newest, recent = slice(size - BLOCK, size), slice(max(0, size - 2 * BLOCK), size)
         Q[newest] = V.T
         W = multiply(V)
+        if size == BLOCK and without is not None:
+            image = W[:, 0] * (V[:, 0] @ without)
         overlap = Q[recent] @ W
         T[newest, newest] = overlap[-BLOCK:]
         following = _next_block(Q[:size], W - Q[recent].T @ overlap, team)
         if following is None:
-            return None
+            break
         V, R = following
         T[size : size + BLOCK, newest] = R
         if size < min(next_check, limit):
@@ -128,8 +136,9 @@ def lanczos(
         unconverged = int(np.sum(np.linalg.norm(R @ S[-BLOCK:], axis=0) > allowed[:k]))
         if unconverged == 0:
             if _may_hide_copies(values, allowed, n * EPS * norm):
-                return None
-            return Eigenpairs(values[:k], Q[skip:size].T @ np.ascontiguousarray(S), spectrum[0])
+                break
+            vectors = Q[skip:size].T @ np.ascontiguousarray(S)
+            return Eigenpairs(values[:k], vectors, spectrum[0]), image
         # A check costs size³ and a vector n². This wait balances more checks against overshooting.
         next_check = size + int(5 * (unconverged * size**3) ** 0.5 / n)
-    return None
+    return None, image

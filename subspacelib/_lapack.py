@@ -1,12 +1,23 @@
-"""SciPy's BLAS and LAPACK, called in place and without the GIL, which its wrappers would hold.
+"""Calling BLAS and LAPACK: in place, without the GIL, and so that Ctrl-C is heard.
 
-The routines are column-major, so a C-ordered lower triangle is an upper triangle to them.
+SciPy's wrappers would hold the GIL, so its routines are called by address.
+They are column-major, so a C-ordered lower triangle is an upper triangle to them.
 """
 
+import atexit
 import ctypes
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
 
 import numpy as np
 from numba.extending import get_cython_function_address
+
+Result = TypeVar("Result")
+
+_LAPACK_THREAD = "subspacelib LAPACK"
 
 
 def _call(library: str, name: str, *arguments: np.ndarray | str | float) -> None:
@@ -52,3 +63,32 @@ def bidiagonal_singular_values(diagonal: np.ndarray, off_diagonal: np.ndarray) -
     values = np.array(diagonal, np.float64)
     _lapack("dlasq1", n, values, np.append(off_diagonal, 0.0), np.empty(4 * n))
     return values
+
+
+def interruptibly(call: Callable[[], Result], *, order: int) -> Result:
+    """Run one LAPACK call on a matrix of this order, and leave it behind on Ctrl-C.
+
+    LAPACK cannot be stopped, so a long call runs in a thread of its own, where it finishes unseen.
+    """
+    if order < 2000:
+        return call()
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name=_LAPACK_THREAD, daemon=True).start()
+    return outcome.result()
+
+
+@atexit.register
+def _wait_for_lapack() -> None:
+    """OpenBLAS deadlocks if it is unloaded during a call. A script ended by Ctrl-C skips that."""
+    in_script = not hasattr(sys, "ps1")
+    if not (in_script and isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)):
+        for thread in threading.enumerate():
+            if thread.name == _LAPACK_THREAD:
+                thread.join()

@@ -105,16 +105,13 @@ class Rows:
             return summarise(rows) if len(rows) else None
 
         total = None
-        with workers() as team, progress_bar(len(self.source), "rows", progress) as bar:
+        # The text bar, unlike tqdm.auto, needs no widgets to show in a notebook.
+        bar = tqdm(total=len(self.source), unit=" rows", unit_scale=True, disable=not progress)
+        with workers() as team, bar:
             for part, summary in zip(parts, team.map(run, parts), strict=True):
                 total = merge_present(merge, total, summary)
                 bar.update(part.stop - part.start)
         return total
-
-
-def progress_bar(total: int, unit: str, show: bool) -> tqdm:
-    # The text bar, unlike tqdm.auto, needs no widgets to show in a notebook.
-    return tqdm(total=total, unit=f" {unit}", unit_scale=total > 9999, disable=not show)
 
 
 def merge_present(merge: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _frames, _kernel_base, _landmarks, _moments, _scaling, kernels, models, nystrom, ridge
+from . import _frames, _kernel_base, _landmarks, _moments, _scaling, _zipf, kernels, nystrom, ridge
 from ._atomic import replacing
 from .subspace import KernelSubspace
 from .support import SupportEstimator
@@ -32,7 +32,7 @@ _CLASSES: dict[str, type] = {
     "Linear": kernels.Linear,
     "Polynomial": kernels.Polynomial,
     "Precomputed": kernels.Precomputed,
-    "Equality": models._Equality,
+    "Equality": _zipf.Equality,
     "Scaled": _kernel_base.Scaled,
     "Sum": _kernel_base.Sum,
     "Product": _kernel_base.Product,

@@ -1,13 +1,10 @@
 """Distances between subspaces."""
 
-from typing import Any
-
 import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
-from ._base import TruncatedSubspace
+from ._base import TruncatedSubspace, frame_of
 from ._checks import (
     check_alpha_p,
     check_matrix,
@@ -15,10 +12,10 @@ from ._checks import (
     check_semidefinite,
     check_symmetric,
 )
+from ._eigen import numerical_rank, solve_dense
 from ._frames import KernelFrame, LinearFrame
 from ._inputs import rows_for
-from ._kernel_base import adapt
-from .spectral import _numerical_rank, _solve_dense
+from ._kernel_base import adapt, same_kernel
 from .subspace import KernelSubspace
 
 __all__ = ["empirical_distance", "principal_angles", "schatten_norm", "subspace_distance"]
@@ -76,11 +73,11 @@ def subspace_distance(
     C = check_symmetric(covariance, "covariance")
     if len(C) != len(A):
         raise ValueError(f"covariance has {len(C)} rows, but U and V have {len(A)}.")
-    values, vectors, lowest = _solve_dense(C, len(C))
+    values, vectors, lowest = solve_dense(C, len(C))
     check_semidefinite(lowest, np.abs(values).max(), "covariance")
     # A small power would turn rounding into weight: (1e-17) ** 0.1 is 0.02. A diagonal has none.
     if np.count_nonzero(C) > np.count_nonzero(C.diagonal()):
-        values[_numerical_rank(values, len(C)) :] = 0
+        values[numerical_rank(values, len(C)) :] = 0
     return _schatten(_projector_difference(A, B, vectors * np.maximum(values, 0) ** alpha), p)
 
 
@@ -110,8 +107,8 @@ def empirical_distance(
     (0.057851, 0.057851)
     """
     alpha, p = check_alpha_p(alpha, p)
-    first, second = _frame_of(a), _frame_of(b)
-    if not _same_kernel(a.kernel_, b.kernel_):
+    first, second = frame_of(a), frame_of(b)
+    if not same_kernel(a.kernel_, b.kernel_):
         raise ValueError(
             f"The fits have different kernels, {a.kernel_!r} and {b.kernel_!r}, so they lie in "
             "different spaces. Fit the second with kernel=first.kernel_."
@@ -129,8 +126,8 @@ def empirical_distance(
         gram = np.block([[_overlap(f, g) for g in (first, second)] for f in (first, second)])
         if gram.size == 0:
             return 0.0
-        values, vectors, _ = _solve_dense(gram, len(gram))
-        rank = _numerical_rank(values, len(gram))
+        values, vectors, _ = solve_dense(gram, len(gram))
+        rank = numerical_rank(values, len(gram))
         axes = (vectors[:, :rank] * np.sqrt(values[:rank])).T
         A, B = (np.linalg.qr(part)[0] for part in np.hsplit(axes, [a.n_components_]))
         to_coordinates = axes / values[:rank, None]
@@ -211,27 +208,9 @@ def _projector_difference(A: np.ndarray, B: np.ndarray, M: np.ndarray | None = N
     return A @ (A.T @ M) - B @ (B.T @ M)
 
 
-def _frame_of(fitted: Any) -> KernelFrame | LinearFrame:
-    if not isinstance(fitted, TruncatedSubspace):
-        raise ValueError(
-            "A distance needs a fitted KernelSubspace or NystromSubspace, "
-            f"got {type(fitted).__name__}."
-        )
-    check_is_fitted(fitted)
-    return fitted._frame
-
-
 def _overlap(f: KernelFrame | LinearFrame, g: KernelFrame | LinearFrame) -> np.ndarray:
     """The inner products of two frames' axes."""
     if isinstance(f, KernelFrame) and isinstance(g, KernelFrame):
         return f.weights.T @ adapt(f.kernel)(f.anchors, g.anchors) @ g.weights
     A, B = (h.axes if isinstance(h, LinearFrame) else h.anchors.T @ h.weights for h in (f, g))
     return A.T @ B
-
-
-def _same_kernel(a: Any, b: Any) -> bool:
-    """Whether two kernels, or two of their parameters, are equal."""
-    if not hasattr(a, "diag"):
-        return bool(np.array_equal(a, b))
-    ours, theirs = getattr(a, "__dict__", {}), getattr(b, "__dict__", {})
-    return type(a) is type(b) and all(_same_kernel(ours[k], theirs.get(k)) for k in ours)

@@ -8,7 +8,7 @@ import scipy.special
 from numpy.typing import ArrayLike
 
 from . import _interval
-from ._base import TruncatedSubspace
+from ._base import TruncatedSubspace, frame_of
 from ._blocks import slices
 from ._checks import (
     check_alpha_p,
@@ -19,9 +19,9 @@ from ._checks import (
     check_number,
 )
 from ._frames import KernelFrame
-from ._kernel_base import Kernel
-from ._spectra import PowerLawSpectrum, ProductSpectrum, Spectrum
-from .distance import _frame_of, _same_kernel
+from ._kernel_base import Kernel, same_kernel
+from ._spectra import ProductSpectrum, Spectrum
+from ._zipf import Equality, ZipfSpectrum
 from .kernels import Abel, Laplacian
 from .spectral import center_gram
 
@@ -35,12 +35,24 @@ class _Model:
 
     @property
     def kernel(self) -> Kernel:
-        """The kernel that a fit must use."""
+        """The kernel that a fit must use.
+
+        Examples
+        --------
+        >>> sl.models.UniformCube(gamma=2.0).kernel
+        Laplacian(gamma=2.0)
+        """
         raise NotImplementedError
 
     @property
     def spectrum(self) -> Spectrum:
-        """All eigenvalues, for the functions of :mod:`subspacelib.theory`."""
+        """All eigenvalues, for the functions of :mod:`subspacelib.theory`.
+
+        Examples
+        --------
+        >>> sl.theory.plateau_rank(sl.models.Zipf(r=2.0).spectrum, n=10_000)
+        7
+        """
         raise NotImplementedError
 
     def _moments(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -54,14 +66,20 @@ class _Model:
         raise NotImplementedError
 
     def _accepts(self, kernel: Any) -> bool:
-        return _same_kernel(self.kernel, kernel)
+        return same_kernel(self.kernel, kernel)
 
     def eigenvalues(self, count: int) -> np.ndarray:
-        """The first ``count`` eigenvalues of the true covariance, descending."""
+        """The first ``count`` eigenvalues of the true covariance, descending.
+
+        Examples
+        --------
+        >>> sl.models.Zipf(r=2.0).eigenvalues(2).round(4)
+        array([0.6079, 0.152 ])
+        """
         return self.spectrum.eigenvalues(count)
 
     def _checked_frame(self, fitted: TruncatedSubspace) -> KernelFrame:
-        frame = _frame_of(fitted)
+        frame = frame_of(fitted)
         if not (isinstance(frame, KernelFrame) and self._accepts(frame.kernel)):
             raise ValueError(
                 f"The fit has the kernel {fitted.kernel_!r}; fit it with kernel=model.kernel."
@@ -75,6 +93,13 @@ class _Model:
         r"""The exact :math:`\mathbb E\, F(z)^2` for each k from 1 to ``fitted.n_components_``.
 
         Uncentred, this is :math:`d_{1/2,2}^2`. Centred, it also holds the error of the mean.
+
+        Examples
+        --------
+        >>> model = sl.models.Zipf(r=2.0)
+        >>> fitted = sl.KernelSubspace(kernel=model.kernel, center=False).fit([[1], [1], [3]])
+        >>> model.reconstruction_curve(fitted).round(4)
+        array([0.3921, 0.3245])
         """
         frame = self._checked_frame(fitted)
         second, first, _ = self._moments(frame.anchors)
@@ -87,6 +112,13 @@ class _Model:
         r"""The distance :math:`\|(I - \hat P) C^\alpha\|_p` from a fit to the true subspace.
 
         It is infinite when :math:`r \alpha p \le 1`.
+
+        Examples
+        --------
+        >>> model = sl.models.Zipf(r=2.0)
+        >>> fitted = sl.KernelSubspace(kernel=model.kernel, center=False).fit([[1], [1], [3]])
+        >>> round(model.distance(fitted, p=np.inf) ** 2, 4)  # the likeliest symbol not seen
+        0.152
         """
         alpha, p = check_alpha_p(alpha, p)
         frame = self._checked_frame(fitted)
@@ -160,13 +192,24 @@ class UniformCube(_Model):
         return _cube_spectrum(self.gamma, self.dim, self.center)
 
     def sample(self, n: int, random_state: Any = None) -> np.ndarray:
-        """n independent points, as an array of shape (n, dim)."""
+        """n independent points, as an array of shape (n, dim).
+
+        Examples
+        --------
+        >>> sl.models.UniformCube(dim=2).sample(5, random_state=0).shape
+        (5, 2)
+        """
         return check_generator(random_state).random((check_count("n", n), self.dim))
 
     def empirical_eigenvalues(self, X: ArrayLike) -> np.ndarray:
         """All n eigenvalues of the empirical covariance of X, of shape (n, dim), descending.
 
         Uncentred on the interval, this takes O(n²) time and even the smallest has all its digits.
+
+        Examples
+        --------
+        >>> sl.models.UniformCube(center=False).empirical_eigenvalues([[0], [1]]).round(4)
+        array([0.6839, 0.3161])
         """
         rows = check_matrix(X)
         self._check_rows(rows)
@@ -177,7 +220,7 @@ class UniformCube(_Model):
         return np.maximum(values[::-1], 0) / len(rows)
 
     def _accepts(self, kernel: Any) -> bool:
-        on_a_line = self.dim == 1 and _same_kernel(Abel(self.gamma), kernel)
+        on_a_line = self.dim == 1 and same_kernel(Abel(self.gamma), kernel)
         return on_a_line or super()._accepts(kernel)
 
     def _check_rows(self, X: np.ndarray) -> None:
@@ -216,35 +259,6 @@ class UniformCube(_Model):
         return float(np.sqrt(top) * (np.sum((left / top) ** (p / 2)) + untouched) ** (1 / p))
 
 
-class _Equality(Kernel):
-    """1 where two rows are equal, else 0: each symbol is its own axis."""
-
-    is_separating = True
-
-    def _block(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-        return (X[:, None] == Y).all(axis=2)
-
-    def _diagonal(self, X: np.ndarray) -> np.ndarray:
-        return np.ones(len(X))
-
-    def _constant_diagonal(self) -> float:
-        return 1.0
-
-    def _is_nonnegative(self) -> bool:
-        return True
-
-
-class _ZipfSpectrum(PowerLawSpectrum):
-    def __init__(self, r: float) -> None:
-        self.decay = r
-
-    def _curve(self, index: np.ndarray) -> np.ndarray:
-        return index**-self.decay / scipy.special.zeta(self.decay)
-
-    def _first(self, count: int) -> np.ndarray:
-        return self._curve(np.arange(1.0, count + 1))
-
-
 class Zipf(_Model):
     r"""The j-th axis of ℓ2, drawn with probability :math:`p_j = j^{-r} / \zeta(r)`.
 
@@ -259,9 +273,8 @@ class Zipf(_Model):
     Examples
     --------
     >>> model = sl.models.Zipf(r=2.0)
-    >>> fitted = sl.KernelSubspace(kernel=model.kernel, center=False).fit([[1], [1], [3]])
-    >>> model.reconstruction_curve(fitted).round(4)
-    array([0.3921, 0.3245])
+    >>> model.kernel([[1], [7]], [[7]]).ravel(), model.eigenvalues(2).round(4)
+    (array([0., 1.]), array([0.6079, 0.152 ]))
     """
 
     center = False
@@ -274,16 +287,21 @@ class Zipf(_Model):
 
     @property
     def kernel(self) -> Kernel:
-        return _Equality()
+        return Equality()
 
     @property
-    def spectrum(self) -> _ZipfSpectrum:
-        return _ZipfSpectrum(self.r)
+    def spectrum(self) -> ZipfSpectrum:
+        return ZipfSpectrum(self.r)
 
     def sample(self, n: int, random_state: Any = None) -> np.ndarray:
         """n independent symbols, as integers in an array of shape (n, 1).
 
         A symbol too large for an integer is replaced by a random huge one, which is as rare.
+
+        Examples
+        --------
+        >>> sl.models.Zipf().sample(5, random_state=0).shape
+        (5, 1)
         """
         rng = check_generator(random_state)
         symbols = rng.zipf(self.r, check_count("n", n))

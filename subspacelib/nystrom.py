@@ -15,13 +15,13 @@ from ._checks import (
     check_matrix,
     record_columns,
 )
+from ._eigen import leading_signs, numerical_rank, solve
 from ._frames import KernelFrame
 from ._inputs import as_rows, rows_for
 from ._kernel_base import adapt
 from ._landmarks import Span, pivoted_landmarks, pool_size
 from ._moments import Moments
 from ._rows import Rows
-from .spectral import _numerical_rank, _signs, _solve
 
 __all__ = ["NystromSubspace"]
 
@@ -100,7 +100,13 @@ class NystromSubspace(TruncatedSubspace):
         self.progress = progress
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn the subspace from X, of shape (n_samples, n_features). ``y`` is ignored."""
+        """Learn the subspace from X, of shape (n_samples, n_features). ``y`` is ignored.
+
+        Examples
+        --------
+        >>> sl.NystromSubspace(landmarks=10).fit(np.arange(500)[:, None]).landmarks_.shape
+        (10, 1)
+        """
         self._check_settings()
         rows, seed = as_rows(X), int(check_generator(self.random_state).integers(2**63))
         rng, d = np.random.default_rng(seed), rows.shape[1]
@@ -123,6 +129,14 @@ class NystromSubspace(TruncatedSubspace):
         all the blocks. Chosen landmarks are chosen again when a block lies much further from their
         span than earlier rows did, as sorted data do. The earlier rows are then represented by the
         uniform sample, which is exact as long as it holds them all.
+
+        Examples
+        --------
+        >>> stream = sl.NystromSubspace(3, landmarks=20, random_state=0)
+        >>> for block in np.random.default_rng(0).random((4, 250, 2)):
+        ...     _ = stream.partial_fit(block)
+        >>> stream.n_samples_seen_
+        1000
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
@@ -186,10 +200,10 @@ class NystromSubspace(TruncatedSubspace):
         covariance = stream.moments.scatter / stream.moments.count
         origin = mean if self.center else np.zeros_like(mean)
         covariance += np.outer(mean - origin, mean - origin)
-        values, axes, _ = _solve(covariance, self._components_wanted(len(mean)))
-        rank = _numerical_rank(values, len(mean), float(origin @ origin))
+        values, axes, _ = solve(covariance, self._components_wanted(len(mean)))
+        rank = numerical_rank(values, len(mean), float(origin @ origin))
         axes = axes[:, :rank]
-        axes = axes * _signs((span.coordinates()(stream.landmarks) - origin) @ axes)
+        axes = axes * leading_signs((span.coordinates()(stream.landmarks) - origin) @ axes)
 
         origin_weights = origin @ span.whitener
         origin_products = adapt(span.kernel)(span.anchors) @ origin_weights

@@ -7,11 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from ._base import Subspace, TruncatedSubspace
+from ._base import Subspace, TruncatedSubspace, frame_of
 from ._checks import check_count
 from ._inputs import as_rows, rows_for
 from ._spectra import FiniteSpectrum
-from .distance import _frame_of
 from .support import SupportEstimator
 
 __all__ = ["error_curve", "spectrum", "support"]
@@ -38,7 +37,7 @@ def spectrum(
     'log'
     """
     if isinstance(fitted, Subspace):
-        _frame_of(fitted)
+        frame_of(fitted)
         values = fitted.eigenvalues_
     else:
         values = FiniteSpectrum(fitted)._values
@@ -67,7 +66,7 @@ def error_curve(
     >>> sl.plot.error_curve(sl.KernelSubspace().fit(X[:50]), X[50:]).get_xlabel()
     'components $k$'
     """
-    _frame_of(fitted)
+    frame_of(fitted)
     errors = fitted.reconstruction_curve(X)
     return _against_rank(errors, ax, "components $k$", "reconstruction error", style)
 

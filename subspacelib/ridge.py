@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._base import Subspace
-from ._blocks import interruptibly
 from ._checks import EPS, check_flag, check_memory, check_number, record_columns
 from ._frames import mean_and_deviations, squared_lengths
 from ._inputs import as_rows
 from ._kernel_base import adapt, against
-from ._lapack import apply_lower, invert_cholesky
+from ._lapack import apply_lower, interruptibly, invert_cholesky
 from ._rows import BlockFunction
 from .kernels import Linear
 
@@ -55,12 +54,18 @@ class RidgeSubspace(Subspace):
         self.center = center
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn the filter from X, of shape (n_samples, n_features). ``y`` is ignored."""
+        """Learn the filter from X, of shape (n_samples, n_features). ``y`` is ignored.
+
+        Examples
+        --------
+        >>> sl.RidgeSubspace().fit([[0], [4], [8]]).kernel_
+        Abel(gamma=0.25)
+        """
         ridge, center = check_number("ridge", self.ridge), check_flag("center", self.center)
         rows = as_rows(X).gather()
         n, d = rows.shape
         fitted: _GramFilter | _CovarianceFilter
-        if isinstance(self.kernel, Linear) and n > d:
+        if type(self.kernel) is Linear and n > d:
             kernel = Linear()
             fitted, loo = _fit_covariance(rows, n * ridge, center)
         else:

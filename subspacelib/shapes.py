@@ -57,11 +57,23 @@ class Shape:
         raise NotImplementedError
 
     def sample(self, n: int, random_state: Any = None) -> np.ndarray:
-        """n independent uniform points of M, as an array of shape (n, 2)."""
+        """n independent uniform points of M, as an array of shape (n, 2).
+
+        Examples
+        --------
+        >>> sl.shapes.spiral().sample(5, random_state=0).shape
+        (5, 2)
+        """
         return self._sample(check_count("n", n), check_generator(random_state))
 
     def distance(self, Z: ArrayLike) -> np.ndarray:
-        """The Euclidean distance to M from each row of Z, of shape (n, 2)."""
+        """The Euclidean distance to M from each row of Z, of shape (n, 2).
+
+        Examples
+        --------
+        >>> sl.shapes.ring(outer=0.75).distance([[1.0, 0.0]])
+        array([0.25])
+        """
         points = check_matrix(Z, "Z")
         if points.shape[1] != 2:
             raise ValueError(f"Z must have 2 columns, got {points.shape[1]}.")
@@ -71,6 +83,11 @@ class Shape:
         """The Hausdorff distance between M and the rows of Z; infinite if there are none.
 
         M is represented by points about 0.002 apart inside a region, and 0.0003 along a curve.
+
+        Examples
+        --------
+        >>> round(sl.shapes.ring(inner=0.5, outer=0.75).hausdorff([[0.0, 0.0]]), 6)
+        0.75
         """
         if np.size(Z) == 0:
             return np.inf

@@ -7,17 +7,12 @@ from numpy.typing import ArrayLike
 
 from ._base import TruncatedSubspace
 from ._checks import check_flag, check_semidefinite, record_columns
+from ._eigen import leading_signs, numerical_rank, solve
 from ._frames import KernelFrame, LinearFrame, mean_and_deviations
 from ._inputs import as_rows
 from ._kernel_base import adapt
+from ._weighted_gram import check_gram_memory, weighted_gram_eigenpairs
 from .kernels import Linear
-from .spectral import (
-    _check_gram_memory,
-    _numerical_rank,
-    _signs,
-    _solve,
-    _weighted_gram_eigenpairs,
-)
 
 __all__ = ["KernelSubspace"]
 
@@ -68,17 +63,23 @@ class KernelSubspace(TruncatedSubspace):
         self.center = center
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn the subspace from X, of shape (n_samples, n_features). ``y`` is ignored."""
+        """Learn the subspace from X, of shape (n_samples, n_features). ``y`` is ignored.
+
+        Examples
+        --------
+        >>> sl.KernelSubspace().fit([[0], [1], [1], [4]]).n_components_
+        2
+        """
         center = check_flag("center", self.center)
         rows = as_rows(X).gather()
         frame: KernelFrame | LinearFrame
-        if isinstance(self.kernel, Linear):
+        if type(self.kernel) is Linear:
             kernel = Linear()
             values, frame = _linear_pca(rows, self._components_wanted(min(rows.shape)), center)
         else:
             # One column's distinct values tell a hopeless size before any slower step does.
             at_least = len(np.unique(rows[:, 0]))
-            _check_gram_memory(at_least, self._components_wanted(at_least))
+            check_gram_memory(at_least, self._components_wanted(at_least))
             kernel = self._fitted_kernel(rows)
             values, frame = _kernel_pca(kernel, rows, self._components_wanted(len(rows)), center)
         self._warn_if_short(len(values))
@@ -92,15 +93,15 @@ def _kernel_pca(kernel: Any, X: np.ndarray, k: int, center: bool) -> tuple[np.nd
     # Sorted distinct rows with their shares: repeats cost nothing, and the order has no effect.
     anchors, counts = np.unique(X, axis=0, return_counts=True)
     shares = counts / len(X)
-    (values, U, lowest), means = _weighted_gram_eigenpairs(
+    (values, U, lowest), means = weighted_gram_eigenpairs(
         kernel, anchors, shares, min(k, len(anchors)), center
     )
     trace = float(shares @ np.abs(adapt(kernel)._diagonal(anchors)))
     check_semidefinite(lowest, trace)
-    rank = _numerical_rank(values, len(anchors), trace if center else 0)
+    rank = numerical_rank(values, len(anchors), trace if center else 0)
     values, U, roots = values[:rank], U[:, :rank], np.sqrt(shares)[:, None]
 
-    weights = U * roots * (_signs(U / roots) / np.sqrt(values))
+    weights = U * roots * (leading_signs(U / roots) / np.sqrt(values))
     if not center:
         return values, KernelFrame(kernel, anchors, weights, 0 * shares, means)
     weights -= np.outer(shares, weights.sum(axis=0))  # combine φ(z_j) − m̂ in place of φ(z_j)
@@ -111,15 +112,15 @@ def _linear_pca(X: np.ndarray, k: int, center: bool) -> tuple[np.ndarray, Linear
     n, d = X.shape
     origin, Z = mean_and_deviations(X, center)
     if n > d:
-        values, axes, _ = _solve(Z.T @ Z / n, k)
+        values, axes, _ = solve(Z.T @ Z / n, k)
     else:
         _, singular_values, Vt = np.linalg.svd(Z, full_matrices=False)
         values, axes = singular_values[:k] ** 2 / n, Vt[:k].T
-    rank = _numerical_rank(values, d)
+    rank = numerical_rank(values, d)
     axes = axes[:, :rank]
 
     # Only rows that are extreme on some axis can decide a sign, so only those need sorting.
     sizes = np.abs(Z @ axes)
     extreme = (sizes >= 0.999 * sizes.max(axis=0)).any(axis=1)
-    signs = _signs(np.unique(Z[extreme], axis=0) @ axes) if rank else 1
+    signs = leading_signs(np.unique(Z[extreme], axis=0) @ axes) if rank else 1
     return values[:rank], LinearFrame(axes * signs, origin)

@@ -100,7 +100,14 @@ class SupportEstimator(BaseEstimator):
         return tags
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn the set from normal rows X, of shape (n_samples, n_features). ``y`` is ignored."""
+        """Learn the set from normal rows X, of shape (n_samples, n_features). ``y`` is ignored.
+
+        Examples
+        --------
+        >>> detector = sl.SupportEstimator().fit(np.linspace(0, 1, 99)[:, None])
+        >>> detector.calibration_residuals_.shape
+        (99,)
+        """
         rate, trim = self._rate(), check_number("trim", self.trim, 0, 0.5, ends="[]")
         rng, rows = check_generator(self.random_state), as_rows(X)
         if len(rows) <= _MOST_EXACT_ROWS:  # no more than a sample of landmarks would gather
@@ -133,7 +140,14 @@ class SupportEstimator(BaseEstimator):
 
     @property
     def threshold_(self) -> float:
-        """The given threshold τ, or that of the present rate (infinite if rows are too few)."""
+        """The given threshold τ, or that of the present rate (infinite if rows are too few).
+
+        Examples
+        --------
+        >>> detector = sl.SupportEstimator().fit(np.linspace(0, 1, 99)[:, None])
+        >>> float(np.mean(detector.calibration_residuals_ > detector.threshold_)) <= 0.05
+        True
+        """
         check_is_fitted(self)
         if self.threshold is not None:
             return check_number("threshold", self.threshold, ends="[)")
@@ -145,30 +159,74 @@ class SupportEstimator(BaseEstimator):
 
     @property
     def offset_(self) -> float:
-        """−τ, by scikit-learn's convention that the decision is the score less the offset."""
+        """−τ, by scikit-learn's convention that the decision is the score less the offset.
+
+        Examples
+        --------
+        >>> sl.SupportEstimator(threshold=0.5).fit([[0], [1]]).offset_
+        -0.5
+        """
         return -self.threshold_
 
     def residual(self, X: ArrayLike) -> np.ndarray:
-        """F(z) for X of shape (n, n_features). A Dask array gives a lazy one, here and below."""
+        """F(z) for X of shape (n, n_features). A Dask array gives a lazy one, in every score.
+
+        Examples
+        --------
+        >>> line = sl.KernelSubspace(1, kernel=sl.Linear())
+        >>> band = sl.SupportEstimator(line, threshold=0.5).fit([[0, 0], [2, 0]])
+        >>> band.residual([[1, 0.25], [1, 2]])
+        array([0.25, 2.  ])
+        """
         return self._residual_of(rows_for(self, X))
 
     def _residual_of(self, rows: Rows) -> np.ndarray:
         return np.sqrt(self.subspace_._squared_residual(rows.through(self._standardizer)))
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
-        """−F(z), of shape (n,): the lower, the more unusual."""
+        """−F(z), of shape (n,): the lower, the more unusual.
+
+        Examples
+        --------
+        >>> line = sl.KernelSubspace(1, kernel=sl.Linear())
+        >>> band = sl.SupportEstimator(line, threshold=0.5).fit([[0, 0], [2, 0]])
+        >>> band.score_samples([[1, 0.25], [1, 2]])
+        array([-0.25, -2.  ])
+        """
         return -self.residual(X)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """τ − F(z), of shape (n,): negative outside the set."""
+        """τ − F(z), of shape (n,): negative outside the set.
+
+        Examples
+        --------
+        >>> line = sl.KernelSubspace(1, kernel=sl.Linear())
+        >>> band = sl.SupportEstimator(line, threshold=0.5).fit([[0, 0], [2, 0]])
+        >>> band.decision_function([[1, 0.25], [1, 2]])
+        array([ 0.25, -1.5 ])
+        """
         return self.threshold_ - self.residual(X)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """+1 for each row inside the set and −1 outside, of shape (n,)."""
+        """+1 for each row inside the set and −1 outside, of shape (n,).
+
+        Examples
+        --------
+        >>> detector = sl.SupportEstimator().fit(np.linspace(0, 1, 99)[:, None])
+        >>> detector.predict([[0.5], [3.0]])
+        array([ 1, -1])
+        """
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
     def p_values(self, X: ArrayLike) -> np.ndarray:
-        """p(z), of shape (n,): about the chance that a normal row scores as high as z."""
+        """p(z), of shape (n,): about the chance that a normal row scores as high as z.
+
+        Examples
+        --------
+        >>> detector = sl.SupportEstimator().fit(np.linspace(0, 1, 99)[:, None])
+        >>> detector.p_values([[0.5], [3.0]])
+        array([1.  , 0.01])
+        """
         calibration, residuals = self._calibrated(), self.residual(X)
 
         def p(F: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.metrics.pairwise import polynomial_kernel
 
@@ -61,6 +61,43 @@ def test_polynomial_and_algebra(rng):
     expected = 0.3 * a(X) + 0.7 * X @ X.T + a(X) * (X @ X.T + 1) ** 2 * c(X)
     assert_allclose(mixed(X), expected)
     assert_allclose(mixed.diag(X), expected.diagonal())
+
+
+class Cauchy(sl.Kernel):
+    def __init__(self, width=1.0):
+        self.width = width
+
+    def __call__(self, X, Y):
+        return 1 / (1 + cdist(X, Y, "sqeuclidean") / self.width**2)
+
+    def diag(self, X):
+        return np.ones(len(X))
+
+
+class DoubledLinear(sl.Linear):
+    def __call__(self, X, Y):
+        return 2 * super().__call__(X, Y)
+
+    def diag(self, X):
+        return 2 * super().diag(X)
+
+
+@pytest.mark.parametrize("estimator", [sl.KernelSubspace, sl.RidgeSubspace, sl.NystromSubspace])
+@pytest.mark.parametrize("own", [Cauchy(0.2), DoubledLinear()])
+def test_a_users_subclass_is_called(estimator, own, rng):
+    X, rows = rng.random((30, 9)), np.arange(30)[:, None]
+    K = own(X, X)
+    for kernel, gram in [(own, K), (3 * own + sl.Abel(), 3 * K + sl.Abel()(X))]:
+        expected = estimator(kernel=sl.Precomputed(gram)).fit(rows[:6]).residual(rows[6:])
+        assert_allclose(estimator(kernel=kernel).fit(X[:6]).residual(X[6:]), expected, rtol=1e-8)
+
+
+def test_a_users_subclass_has_parameters_and_is_told_what_it_lacks():
+    fit = sl.KernelSubspace(kernel=Cauchy()).set_params(kernel__width=3.0).fit([[0], [1]])
+    assert fit.kernel_.width == 3
+    lacking = type("Lacking", (sl.Kernel,), {"__call__": lambda self, X, Y: X @ Y.T})
+    with pytest.raises(NotImplementedError, match=r"Lacking must define diag\(X\)"):
+        sl.KernelSubspace(kernel=lacking()).fit([[0], [1]])
 
 
 def test_is_separating():

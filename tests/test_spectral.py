@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.preprocessing import KernelCenterer
 
 import subspacelib as sl
-from subspacelib import _lanczos, spectral
+from subspacelib import _eigen, _lanczos
 from subspacelib._jit import products
 
 N = 803  # large enough for Lanczos, and no multiple of a tile or a band
@@ -50,7 +50,7 @@ def test_hard_spectra(name, k, rotation):
 def test_an_easy_spectrum_needs_no_dense_solve(rotation, monkeypatch):
     K = rotation * DECAY @ rotation.T
     dense_vectors = sl.top_eigenpairs(K)[1][:, :10]
-    monkeypatch.delattr(spectral, "_solve_dense")
+    monkeypatch.delattr(_eigen, "solve_dense")
     assert_allclose(sl.top_eigenpairs(K, 10)[1], dense_vectors, atol=1e-6)
 
 

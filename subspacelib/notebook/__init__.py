@@ -3,7 +3,12 @@
 It needs IPython, which the ``book`` extra installs.
 """
 
-from ._display import claim, figure, number, say, slider, table, use_style
+from .._checks import missing_extra
+
+try:
+    from ._display import claim, figure, number, say, slider, table, use_style
+except ModuleNotFoundError as error:
+    raise missing_extra(__name__, error) from error
 from ._parameters import check_parameters, integer, real, rule
 from ._results import read_results
 from ._trials import fit_slope, run_trials

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._checks import describe_interval, is_in_interval
+from .._checks import describe_count, describe_interval, is_in_interval
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,8 @@ def integer(low: int, high: float = math.inf) -> Rule:
     >>> sl.notebook.integer(1).description
     'a whole number of at least 1'
     """
-    limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
     return Rule(
-        f"a whole number {limits}",
+        describe_count(low, high),
         lambda v: (
             isinstance(v, numbers.Integral) and not isinstance(v, bool) and low <= int(v) <= high
         ),

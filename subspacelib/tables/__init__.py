@@ -3,13 +3,11 @@
 It needs pandas, openpyxl and charset-normalizer, which the ``book`` extra installs.
 """
 
+from .._checks import missing_extra
+
 try:
     from ._table import Table, read
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        f"subspacelib.tables needs {error.name}, which comes with the book extra. "
-        'In the project\'s folder, run: pip install ".[book]"',
-        name=error.name,
-    ) from error
+    raise missing_extra(__name__, error) from error
 
 __all__ = ["Table", "read"]
