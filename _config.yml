@@ -29,6 +29,7 @@ sphinx:
     - sphinx_exercise
     - sphinx-mathjax-offline
   local_extensions:
+    boxes: book/_extensions
     site_fixes: book/_extensions
   config:
     nb_execution_raise_on_error: true

@@ -99,8 +99,13 @@ class Subspace(BaseEstimator):
         X_held_out : array of shape (m, n_features)
             Independent draws that played no part in the fit, or in the choice of its settings.
         delta : float in (0, 1)
+            The chance that the bound may fail.
         kernel_bound : float, optional
             The supremum of K(z, z), for a kernel that is not known to be bounded.
+
+        Returns
+        -------
+        float
 
         Examples
         --------

@@ -30,6 +30,11 @@ def schatten_norm(A: ArrayLike, p: float) -> float:
     ----------
     A : array of shape (m, n)
     p : float from 1 to ``np.inf``
+        The order of the Schatten norm.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -59,7 +64,13 @@ def subspace_distance(
     covariance : array of shape (d, d), optional
         The identity by default. :math:`C^0` is the identity even if C is singular.
     alpha : float from 0 to 1
+        The power of the covariance.
     p : float from 1 to ``np.inf``
+        The order of the Schatten norm.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -96,7 +107,13 @@ def empirical_distance(
     X : array of shape (n, n_features)
         The rows whose covariance, centred if the fits are, weighs the directions.
     alpha : float from 0 to 1
+        The power of the covariance.
     p : float from 1 to ``np.inf``
+        The order of the Schatten norm.
+
+    Returns
+    -------
+    float
 
     Examples
     --------

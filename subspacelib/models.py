@@ -159,6 +159,7 @@ class UniformCube(_Model):
     Parameters
     ----------
     gamma : positive float
+        The inverse width of the kernel.
     dim : int
         The dimension D. Above 1, ``distance`` takes only α = 1/2 with p = 2.
     center : bool
@@ -269,6 +270,7 @@ class Zipf(_Model):
     Parameters
     ----------
     r : float above 1
+        The decay of the probabilities.
 
     Examples
     --------

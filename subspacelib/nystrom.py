@@ -55,22 +55,29 @@ class NystromSubspace(TruncatedSubspace):
     kernel : kernel, optional
         ``Abel(gamma="median")`` by default.
     center : bool
+        Whether the subspace passes through the sample mean, or else through the origin.
     landmarks : int or array of shape (m, n_features)
         How many rows to choose at most, or the rows themselves.
     sampling : "pivoted" or "uniform"
         How they are chosen. Randomly pivoted Cholesky favours rows far from those it has. It looks
         at a uniform sample of up to 20,000 rows (four for each landmark, if that is more).
     random_state : int or NumPy generator, optional
+        For the choice of landmarks.
     progress : bool
         Whether to show a progress bar.
 
     Attributes
     ----------
     eigenvalues_ : array of shape (``n_components_``,)
+        Of :math:`P_m \hat C P_m`, descending.
     n_components_ : int
+        How many components were kept.
     kernel_ : kernel
+        A copy of ``kernel``, with "median" replaced by its value.
     landmarks_ : array of shape (m, n_features)
+        The distinct rows that were chosen or given.
     n_samples_seen_ : int
+        The rows in all blocks so far.
 
     Examples
     --------

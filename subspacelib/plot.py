@@ -27,6 +27,7 @@ def spectrum(
     ----------
     fitted : KernelSubspace, NystromSubspace, or array of shape (n_eigenvalues,)
     ax : Axes, optional
+        Where to draw; a new figure by default.
     **style
         Passed to ``Axes.plot``.
 
@@ -57,6 +58,7 @@ def error_curve(
     X : array of shape (n, n_features)
         Held-out rows show the plateau; on the training rows the error falls to 0.
     ax : Axes, optional
+        Where to draw; a new figure by default.
     **style
         Passed to ``Axes.plot``.
 
@@ -90,6 +92,7 @@ def support(
         Fitted on two columns.
     X : array of shape (n, 2)
     ax : Axes, optional
+        Where to draw; a new figure by default.
     extent : (left, right, bottom, top), optional
         By default, the range of X with a margin.
     resolution : int

@@ -33,6 +33,7 @@ class RidgeSubspace(Subspace):
     kernel : kernel, optional
         ``Abel(gamma="median")`` by default.
     center : bool
+        Whether the subspace passes through the sample mean, or else through the origin.
 
     Attributes
     ----------

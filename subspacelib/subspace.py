@@ -42,6 +42,7 @@ class KernelSubspace(TruncatedSubspace):
     eigenvalues_ : array of shape (``n_components_``,)
         Of the empirical covariance, so :math:`\lambda_i / n`, descending.
     n_components_ : int
+        How many components were kept.
     kernel_ : kernel
         A copy of ``kernel``, with "median" replaced by its value.
 

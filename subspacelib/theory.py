@@ -25,7 +25,13 @@ def effective_dimension(spectrum: ArrayLike | Spectrum, t: float, *, q: float = 
     ----------
     spectrum : array of shape (n_eigenvalues,), or a model's spectrum
     t : positive float
+        The scale of variance.
     q : positive float, or ``np.inf``
+        The order of the norm. 1 gives the usual effective dimension.
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -59,8 +65,16 @@ def distance_bound(
     n, k : int
         The number of samples, at least 3, and of components.
     alpha : float in (0, 1/2]
+        The power of the covariance.
     p : float from 1 to ``np.inf``
+        The order of the Schatten norm.
     delta : float in (0, 1)
+        The chance that the bound may fail.
+
+    Returns
+    -------
+    float
+        The bound on the distance, not squared.
 
     Examples
     --------
@@ -88,7 +102,13 @@ def plateau_rank(spectrum: ArrayLike | Spectrum, *, n: int, delta: float = 0.05)
     ----------
     spectrum : array of shape (n_eigenvalues,), or a model's spectrum
     n : int
+        The number of samples.
     delta : float in (0, 1)
+        The chance that the bound may fail.
+
+    Returns
+    -------
+    int
 
     Examples
     --------
@@ -114,9 +134,17 @@ def sample_size(
     ----------
     spectrum : array of shape (n_eigenvalues,), or a model's spectrum
     epsilon : positive float
+        The distance to reach. For a reconstruction error R, it is √R.
     alpha : float in (0, 1/2]
+        The power of the covariance.
     p : float from 1 to ``np.inf``
+        The order of the Schatten norm.
     delta : float in (0, 1)
+        The chance that the bound may fail.
+
+    Returns
+    -------
+    int
 
     Examples
     --------
@@ -152,7 +180,13 @@ def rate_exponent(r: float, *, alpha: float = 0.5, p: float = 2) -> float:
     r : float above 1
         The decay :math:`\sigma_m \sim m^{-r}`, with :math:`r \alpha p > 1`.
     alpha : float in (0, 1/2]
+        The power of the covariance.
     p : float from 1 to ``np.inf``
+        The order of the Schatten norm.
+
+    Returns
+    -------
+    float
 
     Examples
     --------

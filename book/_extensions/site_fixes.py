@@ -1,4 +1,4 @@
-"""A Sphinx extension that mends three faults of the toolchain."""
+"""A Sphinx extension that mends some faults of the toolchain."""
 
 import re
 from pathlib import Path
@@ -28,15 +28,18 @@ def _drop_thebe(app: Sphinx, page: str, template: str, context: Any, doctree: An
         ]
 
 
-def _drop_icon_script(app: Sphinx, error: Exception | None) -> None:
-    """The theme loads its icons twice: as a font, and as a script of 1.5 MB."""
+def _mend_pages(app: Sphinx, error: Exception | None) -> None:
     for page in Path(app.outdir).rglob("*.html"):
         html = page.read_text("utf-8")
-        page.write_text(re.sub(r"<script [^>]*/fontawesome\.js[^>]*></script>", "", html), "utf-8")
+        # The theme loads its icons twice: as a font, and as a script of 1.5 MB.
+        html = re.sub(r"<script [^>]*/fontawesome\.js[^>]*></script>", "", html)
+        # A line may break after a formula, so the punctuation that follows it moves inside.
+        html = re.sub(r'(<span class="math [^>]*>[^<]*)</span>([,.;:?)]+)', r"\1\2</span>", html)
+        page.write_text(html, "utf-8")
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
     NbElementRenderer.render_image = _render_image_with_alt
     app.connect("html-page-context", _drop_thebe, priority=999)
-    app.connect("build-finished", _drop_icon_script)
+    app.connect("build-finished", _mend_pages)
     return {"parallel_read_safe": True}

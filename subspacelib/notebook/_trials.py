@@ -23,8 +23,13 @@ def run_trials(
     trial : callable
         Takes a NumPy generator, and returns a number or an array of a fixed shape.
     count : int
+        The number of trials.
     seed : int or sequence of int
         A sequence such as ``(seed, n)`` keeps several experiments independent.
+
+    Returns
+    -------
+    array of shape (count, ...)
 
     Examples
     --------
@@ -47,6 +52,10 @@ def fit_slope(x: ArrayLike, trials: ArrayLike) -> tuple[float, float]:
     x : array of shape (n_points,)
     trials : array of shape (n_trials, n_points)
         Independent rows. With one row the error is NaN.
+
+    Returns
+    -------
+    slope, standard_error : float
 
     Examples
     --------

@@ -64,7 +64,12 @@ def test_source(path):
     notebook, toc = read(path), (build.ROOT / "_toc.yml").read_text()
     assert path.relative_to(build.ROOT).with_suffix("").as_posix() + "\n" in toc
     assert not outputs(notebook)
-    assert not re.search(r"\{(cite[:\w]*|ref|eq|glue[:\w]*)\}`|```\{", prose(path)), "raw in Lab"
+    assert not re.search(r"\{(cite[:\w]*|ref|eq|glue[:\w]*)\}`|```\{|:::", prose(path)), (
+        "raw in Lab"
+    )
+    solutions = [cell for cell in notebook.cells if cell.source == "#### Solution"]
+    assert len(solutions) == prose(path).count("### Exercise ")
+    assert all(cell.metadata.get("jp-MarkdownHeadingCollapsed") for cell in solutions)
     assert not any(re.search(r"\b(sl|nb)[\w.]*\._[a-z]", cell.source) for cell in notebook.cells)
 
 

@@ -125,6 +125,19 @@ def test_page(page, address, name):
     page.wait_for_function("document.documentElement.scrollWidth <= 360", timeout=5000)
 
 
+@pytest.mark.parametrize("path", build.chapters(build.ROOT), ids=lambda path: path.stem)
+def test_statements_are_boxed_and_solutions_folded(page, path):
+    source = path.read_text("utf-8")
+    page.goto(path.relative_to(build.ROOT).with_suffix(".html").as_posix())
+    for selector, mark in [
+        ("div.proof:not(#proof), div.note", "<blockquote>"),
+        ("div.proof#proof", "**Proof.**"),
+        ("div.exercise", "### Exercise "),
+        ("div.solution.toggle-hidden:has(.cell)", "#### Solution"),
+    ]:
+        expect(page.locator(selector)).to_have_count(source.count(mark))
+
+
 def test_the_front_page_has_a_slider(page):
     page.goto("index.html")
     expect(page.locator(".slider input").first).to_be_visible()
