@@ -102,6 +102,14 @@ def test_a_broken_correlation_is_blamed_on_its_two_columns(report, rng):
     assert "†" not in row
 
 
+@pytest.mark.parametrize("unit", [1e200, 1e-200])
+def test_the_blame_does_not_depend_on_units(report, rng, unit):
+    old, new = normal_rows(rng, 60), pd.DataFrame({"a": [0], "b": [30.0], "c": [0]})
+    text = report(train=old * [1, unit, 1], test=new * [1, unit, 1]).text
+    (row,) = [line for line in text.splitlines() if line.startswith("| 2 |")]
+    assert row.split("**")[1::2] == ["b"]
+
+
 @pytest.mark.parametrize("n", [100, 5100])
 def test_one_table_is_ranked_against_itself(report, rng, n):
     rows = normal_rows(rng, n)
