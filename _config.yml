@@ -34,9 +34,14 @@ sphinx:
   config:
     nb_execution_raise_on_error: true
     nb_render_markdown_format: myst
+    nb_code_prompt_show: Show the supporting code
+    nb_code_prompt_hide: Hide the supporting code
     myst_heading_anchors: 3
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
+    # Excerpts would show raw LaTeX, and cannot be fetched when the site is opened as files.
+    html_show_search_summary: false
     html_context:
       default_mode: auto
     html_theme_options:

@@ -23,6 +23,7 @@ VISIBLE_PROSE = """() => {
   article.querySelectorAll('pre, code, mjx-container, script, style').forEach(e => e.remove());
   return article.textContent;
 }"""
+OVERFLOWING = "all => all.filter(e => e.scrollWidth > e.clientWidth + 2).map(e => e.textContent)"
 
 
 def unavailable(reason):
@@ -97,10 +98,7 @@ def test_page(page, address, name):
         r".{0,30}(?:\\[a-zA-Z(\[]|\$|:::|\*\*[^*\n]+\*\*|`|\]\().{0,30}",
         page.evaluate(VISIBLE_PROSE),
     )
-    overflowing = (
-        "all => all.filter(e => e.scrollWidth > e.clientWidth + 2).map(e => e.textContent)"
-    )
-    assert page.eval_on_selector_all("div.math", overflowing) == []
+    assert page.eval_on_selector_all("div.math", OVERFLOWING) == []
 
     images = page.eval_on_selector_all(
         "article img", "all => all.map(e => [e.alt, e.naturalWidth])"
@@ -123,6 +121,8 @@ def test_page(page, address, name):
 
     page.set_viewport_size({"width": 360, "height": 740})
     page.wait_for_function("document.documentElement.scrollWidth <= 360", timeout=5000)
+    page.evaluate("new Promise(requestAnimationFrame)")  # the resize event comes before a frame
+    assert page.eval_on_selector_all("div.math", OVERFLOWING) == []
 
 
 @pytest.mark.parametrize("path", build.chapters(build.ROOT), ids=lambda path: path.stem)
@@ -141,6 +141,15 @@ def test_statements_are_boxed_and_solutions_folded(page, path):
 def test_the_front_page_has_a_slider(page):
     page.goto("index.html")
     expect(page.locator(".slider input").first).to_be_visible()
+
+
+def test_the_menu_opens_on_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto("book/intro.html")
+    link = page.locator("a.reference.internal", has_text="2. Kernel PCA")
+    expect(link).not_to_be_in_viewport()
+    page.locator(".primary-toggle:visible").first.click()
+    expect(link).to_be_in_viewport()
 
 
 def test_search(page):
