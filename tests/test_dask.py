@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -25,6 +26,14 @@ def client():
 @pytest.fixture(scope="module")
 def serial():
     return clone(MODEL).fit(X)
+
+
+def test_the_local_scheduler(serial, capsys):
+    """It comes first, since an older Dask warns about this once a cluster is running."""
+    with dask.config.set(scheduler="threads"):
+        fitted = clone(MODEL).set_params(progress=True).fit(da.from_array(X, chunks=9000))
+    assert_allclose(fitted.eigenvalues_, serial.eigenvalues_)
+    assert "100%" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("chunks", [(5000, 4), (7001, 3), ((1, 0, 23_999), (4,))])
@@ -84,15 +93,6 @@ def test_survives_the_loss_of_a_worker(client, serial, tmp_path):
     assert_allclose(model.fit(lazy).eigenvalues_, serial.eigenvalues_, rtol=1e-10)
     assert marker.exists()
     assert model.n_samples_seen_ == len(X)
-
-
-def test_the_local_scheduler(serial, capsys):
-    import dask
-
-    with dask.config.set(scheduler="threads"):
-        fitted = clone(MODEL).set_params(progress=True).fit(da.from_array(X, chunks=9000))
-    assert_allclose(fitted.eigenvalues_, serial.eigenvalues_)
-    assert "100%" in capsys.readouterr().err
 
 
 def test_the_library_imports_no_extra():

@@ -38,8 +38,20 @@ def _mend_pages(app: Sphinx, error: Exception | None) -> None:
         page.write_text(html, "utf-8")
 
 
+def _write_front_door(app: Sphinx, error: Exception | None) -> None:
+    """The usual redirect names no icon, so a browser may ask the server for one that it lacks."""
+    first = f"{app.config.root_doc}.html"
+    Path(app.outdir, "index.html").write_text(
+        f'<!DOCTYPE html><html lang="en"><title>{app.config.html_title}</title>'
+        '<link rel="icon" href="_static/favicon.svg">'
+        f'<meta http-equiv="refresh" content="0; url={first}"><a href="{first}">Open the book</a>',
+        "utf-8",
+    )
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     NbElementRenderer.render_image = _render_image_with_alt
     app.connect("html-page-context", _drop_thebe, priority=999)
     app.connect("build-finished", _mend_pages)
+    app.connect("build-finished", _write_front_door)
     return {"parallel_read_safe": True}

@@ -2,13 +2,16 @@
 const SMALLEST_SCALE = 0.6;
 
 function fitFormulas() {
-  for (const box of document.querySelectorAll("div.math")) {
-    box.style.fontSize = "";
-    const width = box.querySelector("mjx-math")?.offsetWidth;
-    if (width > box.clientWidth) {
-      box.style.fontSize = `${Math.max(SMALLEST_SCALE, (0.98 * box.clientWidth) / width)}em`;
-    }
-  }
+  const formulas = [...document.querySelectorAll("div.math, p span.math")];
+  formulas.forEach((formula) => (formula.style.fontSize = ""));
+  const scales = formulas.map(
+    (formula) =>
+      formula.closest("div.math, p").clientWidth /
+      (formula.matches("span") ? formula : formula.querySelector("mjx-math"))?.offsetWidth,
+  );
+  scales.forEach((scale, i) => {
+    if (scale < 1) formulas[i].style.fontSize = `${Math.max(SMALLEST_SCALE, 0.98 * scale)}em`;
+  });
 }
 
 addEventListener("load", () => window.MathJax?.startup?.promise.then(fitFormulas));

@@ -208,6 +208,7 @@ def slider(
             f'<span style="min-width:7em;text-align:right">{html.escape(name)}</span>'
             f'<input type="range" min="0" max="{len(texts) - 1}" value="{i}" autocomplete="off" '
             f'aria-valuetext="{html.escape(texts[i])}" style="flex:1;min-width:0" '
+            'data-lm-suppress-shortcuts="true" '  # or JupyterLab takes the arrow keys
             f'data-labels="{html.escape("|".join(texts))}">'
             f'<span style="min-width:4em">{html.escape(texts[i])}</span></label>'
         )

@@ -122,7 +122,7 @@ def test_page(page, address, name):
     page.set_viewport_size({"width": 360, "height": 740})
     page.wait_for_function("document.documentElement.scrollWidth <= 360", timeout=5000)
     page.evaluate("new Promise(requestAnimationFrame)")  # the resize event comes before a frame
-    assert page.eval_on_selector_all("div.math", OVERFLOWING) == []
+    assert page.eval_on_selector_all("div.math, p:has(.math)", OVERFLOWING) == []
 
 
 @pytest.mark.parametrize("path", build.chapters(build.ROOT), ids=lambda path: path.stem)
