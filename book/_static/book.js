@@ -1,16 +1,17 @@
 // A formula too wide for the screen shrinks to fit, since nothing would show that it scrolls.
 const SMALLEST_SCALE = 0.6;
+const PUNCTUATION_WIDTH = 8;
 
 function fitFormulas() {
-  const formulas = [...document.querySelectorAll("div.math, p span.math")];
+  const formulas = [...document.querySelectorAll("div.math, :not(td, th) > p span.math")];
   formulas.forEach((formula) => (formula.style.fontSize = ""));
   const scales = formulas.map(
     (formula) =>
-      formula.closest("div.math, p").clientWidth /
-      (formula.matches("span") ? formula : formula.querySelector("mjx-math"))?.offsetWidth,
+      (formula.closest("div.math, p").clientWidth - PUNCTUATION_WIDTH) /
+      formula.querySelector("mjx-math")?.offsetWidth,
   );
   scales.forEach((scale, i) => {
-    if (scale < 1) formulas[i].style.fontSize = `${Math.max(SMALLEST_SCALE, 0.98 * scale)}em`;
+    if (scale < 1) formulas[i].style.fontSize = `${Math.max(SMALLEST_SCALE, scale)}em`;
   });
 }
 

@@ -23,7 +23,9 @@ VISIBLE_PROSE = """() => {
   article.querySelectorAll('pre, code, mjx-container, script, style').forEach(e => e.remove());
   return article.textContent;
 }"""
-OVERFLOWING = "all => all.filter(e => e.scrollWidth > e.clientWidth + 2).map(e => e.textContent)"
+CLIPPED_FORMULAS = """() => [...document.querySelectorAll('article .math')]
+  .filter(box => box.querySelector('mjx-math').offsetWidth > box.clientWidth + 2)
+  .map(box => box.textContent)"""
 
 
 def unavailable(reason):
@@ -98,7 +100,7 @@ def test_page(page, address, name):
         r".{0,30}(?:\\[a-zA-Z(\[]|\$|:::|\*\*[^*\n]+\*\*|`|\]\().{0,30}",
         page.evaluate(VISIBLE_PROSE),
     )
-    assert page.eval_on_selector_all("div.math", OVERFLOWING) == []
+    assert page.evaluate(CLIPPED_FORMULAS) == []
 
     images = page.eval_on_selector_all(
         "article img", "all => all.map(e => [e.alt, e.naturalWidth])"
@@ -122,7 +124,7 @@ def test_page(page, address, name):
     page.set_viewport_size({"width": 360, "height": 740})
     page.wait_for_function("document.documentElement.scrollWidth <= 360", timeout=5000)
     page.evaluate("new Promise(requestAnimationFrame)")  # the resize event comes before a frame
-    assert page.eval_on_selector_all("div.math, p:has(.math)", OVERFLOWING) == []
+    assert page.evaluate(CLIPPED_FORMULAS) == []
 
 
 @pytest.mark.parametrize("path", build.chapters(build.ROOT), ids=lambda path: path.stem)
