@@ -104,9 +104,9 @@ class Rows:
             rows = self._block(part)
             return summarise(rows) if len(rows) else None
 
-        total = None
+        total, count = None, len(self.source)
         # The text bar, unlike tqdm.auto, needs no widgets to show in a notebook.
-        bar = tqdm(total=len(self.source), unit=" rows", unit_scale=True, disable=not progress)
+        bar = tqdm(total=count, unit=" rows", unit_scale=count > 9999, disable=not progress)
         with workers() as team, bar:
             for part, summary in zip(parts, team.map(run, parts), strict=True):
                 total = merge_present(merge, total, summary)
