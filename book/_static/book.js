@@ -16,4 +16,10 @@ function fitFormulas() {
 }
 
 addEventListener("load", () => window.MathJax?.startup?.promise.then(fitFormulas));
-addEventListener("resize", fitFormulas);
+
+// A phone changes its height during a scroll, as the address bar hides. Only the width matters.
+let lastWidth = innerWidth;
+addEventListener("resize", () => {
+  if (innerWidth !== lastWidth) fitFormulas();
+  lastWidth = innerWidth;
+});
